@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from .. import workers
 from ..arrays import Array, chunks
 from .inputs import limit_parameters
 
@@ -80,12 +81,17 @@ class Design:
 def gram(X: Array, weights: Array | None = None) -> Array:
     """X'WX, for weights that are not negative."""
     p = X.shape[1]
-    total = np.zeros((p, p))
-    # BLAS shares a larger product among its threads, which for so few columns is slower.
-    for rows in chunks(len(X), min(400_000 // p**2, 8192) if p <= 50 else 8192):
+    # BLAS shares a longer product among its threads, which for so few columns is slower.
+    run = 8192 if p > workers.NARROW else 512 if p <= 25 else 128
+
+    def block(rows: slice) -> tuple[Array]:
         root = X[rows] if weights is None else X[rows] * np.sqrt(weights[rows, None])
-        total += root.T @ root  # numpy sees the symmetry, and does half the work
-    return total
+        whole = len(root) // run * run
+        runs, rest = root[:whole].reshape(-1, run, p), root[whole:]
+        product = rest.T @ rest  # numpy sees the symmetry, and does half the work
+        return (product + (runs.mT @ runs).sum(axis=0) if whole else product,)
+
+    return workers.total(block, chunks(max(len(X), 1)), p)[0]
 
 
 def _refuse_dependence(root: Array, names: Sequence[str], argument: str) -> None:

@@ -1,12 +1,14 @@
 """Probit regression: a success is a normal utility that came out positive."""
 
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln, ndtr, ndtri
 
+from .. import workers
 from ..arrays import Array, chunks
 from ..model import Expectation, Model, Verdict
 from . import inputs, separation
@@ -149,22 +151,20 @@ class ProbitStep(Expectation):
 
     def __init__(self, model: Probit, theta: Any, order: int) -> None:
         super().__init__(model, theta, max(order, 1))
-        p = len(self.theta)
-        self.loglik, self.Q1, information = model.constant, np.zeros(p), np.zeros((p, p))
-        for rows in chunks(len(model.y)):
-            X = model.design.X[rows]
-            index = X @ self.theta
-            for signs, counts in model.sides:
-                z = tail(signs[rows] * index)
-                pull = z.mean if counts is None else counts[rows] * z.mean
-                mass = z.log_mass.sum() if counts is None else counts[rows] @ z.log_mass
-                self.loglik += float(mass)
-                self.Q1 += signs[rows] * pull @ X
-                if order == 2:
-                    information += gram(X, pull * z.excess)
-        self.Q11 = -model.design.gram
+        blocks = product(chunks(len(model.y)), model.sides)
+        mass, self.Q1, information = workers.total(self._sums, blocks, len(self.theta))
+        self.loglik, self.Q11 = model.constant + float(mass), -model.design.gram
         if order == 2:
             self.information, self.Q12 = information, model.design.gram - information
+
+    def _sums(self, block: tuple[slice, tuple[Array, Array | None]]) -> tuple[float, Array, Any]:
+        """L, its score and its information, from the utilities of one sign in some rows."""
+        rows, (signs, counts) = block
+        X = self.model.design.X[rows]
+        z = tail(signs[rows] * (X @ self.theta))
+        pull = z.mean if counts is None else counts[rows] * z.mean
+        mass = z.log_mass.sum() if counts is None else counts[rows] @ z.log_mass
+        return mass, signs[rows] * pull @ X, gram(X, pull * z.excess) if self.order == 2 else 0
 
     def Q(self, theta: Array) -> float:
         step = theta - self.theta
