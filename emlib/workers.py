@@ -50,16 +50,21 @@ def each(work: Callable[[Part], Result], parts: Iterable[Part], width: int = 1) 
     return [results[i] for i in range(len(parts))]
 
 
-def total(work: Callable[[Part], tuple], parts: Iterable[Part], width: int = 1) -> list[Any]:
-    """The sum over the parts, of which there must be one, of each thing that `work` returns.
+def add(terms: Iterable[tuple]) -> list[Any]:
+    """The sum of each entry of some tuples, of which there must be at least one.
 
     Examples
     --------
-    >>> total(lambda x: (1, x, x * x), [1, 2, 3])
+    >>> add((1, x, x * x) for x in [1, 2, 3])
     [3, 6, 14]
     """
-    results = iter(each(work, parts, width))
-    sums = list(next(results))
-    for result in results:
-        sums = [a + b for a, b in zip(sums, result, strict=True)]
+    terms = iter(terms)
+    sums = list(next(terms))
+    for term in terms:
+        sums = [a + b for a, b in zip(sums, term, strict=True)]
     return sums
+
+
+def total(work: Callable[[Part], tuple], parts: Iterable[Part], width: int = 1) -> list[Any]:
+    """The sum over the parts of each thing that `work` returns."""
+    return add(each(work, parts, width))

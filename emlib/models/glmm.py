@@ -13,6 +13,7 @@ from ..arrays import EPS, Array
 from ..blocks import Block
 from ..model import Expectation, Model, Verdict
 from . import inputs, quadrature, separation
+from .glmm_modes import find_modes, quasi_likelihood
 from .glmm_step import GLMMStep
 from .mixed import Mixed
 from .quadrature import LINKS, Nodes
@@ -119,46 +120,12 @@ class BinomialGLMM(Mixed):
 
     def adapt(self, theta: Array, count: int, guess: Array | None = None) -> Nodes:
         """Nodes at each group's mode, spread as its curvature says. `guess` is a mode, (m, q)."""
-        centre = np.zeros((len(self.groups), self.q)) if guess is None else guess.copy()
-        spread = np.empty((*centre.shape, self.q))
-        for batch in self.batches:
-            mode = quadrature.find_modes(
-                batch, LINKS[self.link], *self.split(theta), centre[batch.groups]
-            )
-            centre[batch.groups], spread[batch.groups] = mode.u, mode.spread
-        return Nodes(count, centre, spread)
+        guess = np.zeros((len(self.groups), self.q)) if guess is None else guess
+        lines = [batch.line(*self.split(theta)) for batch in self.batches]
+        return Nodes(count, *find_modes(self, lines, guess)[:2])
 
     def start(self) -> Array:
-        """A few rounds of penalised quasi-likelihood, which takes each u as normal at its mode."""
-        gram, total, p = self.design.gram, self.trials.sum(), self.p
-        beta, u = np.zeros(p), np.zeros((len(self.groups), self.q))
-        root = self.unit * np.sqrt(total / self.q)
-        for _ in range(25):
-            gradient, curvature, narrowest = np.zeros(p), 1e-9 * gram, 1.0
-            response, covariance = np.empty((*u.shape, p)), np.zeros((self.q,) * 2)
-            for batch in self.batches:
-                mode = quadrature.find_modes(batch, LINKS[self.link], beta, root, u[batch.groups])
-                X, inverse = batch.columns[..., :p], mode.spread @ mode.spread.mT
-                bent = X * mode.bend[..., None]
-                cross = (batch.columns[..., p:] @ root).mT @ bent
-                u[batch.groups], response[batch.groups] = mode.u, inverse @ cross
-                gradient += np.tensordot(mode.slope, X, 2)
-                curvature += np.tensordot(bent, X, ((0, 1), (0, 1)))
-                curvature -= np.tensordot(cross, response[batch.groups], ((0, 1), (0, 1)))
-                covariance += inverse.sum(axis=0)
-                narrowest = min(narrowest, mode.spread.diagonal(0, 1, 2).min())
-            step = np.linalg.solve(curvature, gradient)
-            length = np.sqrt(step @ gram @ step / total)
-            step /= max(length / 2, 1)
-            beta, u = beta + step, u - response @ step
-            second = (u.T @ u + covariance) / len(u)
-            change = np.linalg.cholesky(second)
-            root, u = root @ change, u @ np.linalg.inv(change).T
-            # Frozen nodes allow only steps about as long as the narrowest posterior is wide.
-            moved = max(length, np.abs(np.linalg.eigvalsh(second) - 1).max())
-            if moved < min(0.25, 3 * narrowest):
-                break
-        return self.to_params(self.join(beta, root))
+        return self.to_params(self.join(*quasi_likelihood(self)))
 
     def collapsed(self, e: Any) -> str | None:
         spent = type(e) is GLMMStep and self.nodes is None and e.anchor.patience <= 0

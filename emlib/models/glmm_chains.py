@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import workers
 from ..arrays import Array, chunks
 from ..model import Expectation, Verdict
 from .glmm import LINKS, BinomialGLMM, GLMMStep
@@ -91,11 +92,14 @@ class GLMMDraws(GLMMStep):
         Expectation.__init__(self, model, theta)
         self._recipe = size // 2, int(rng.integers(2**63)), state
         self.state = np.empty((len(model.groups), model.q))
-        self._begin()
+        self.scores = np.empty((len(model.groups), len(self.theta)))
+        self.Q1, self.Q11, self.Q12 = workers.add(self._run())
+
+    def _run(self) -> Iterator[tuple[Array, Array, Array]]:
         for walk in self._walks():
             self.state[walk.batch.groups] = walk.last
             for piece, weights in self._weighted(walk, self.theta):
-                self._add(piece, weights)
+                yield self._derivatives(piece, weights)
 
     def _walks(self) -> Iterator[Walk]:
         """The chains, for as many groups at a time as fit in memory."""

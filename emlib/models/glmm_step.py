@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .. import workers
 from ..arrays import Array
 from ..model import Expectation
 from . import quadrature
-from .quadrature import LINKS, Nodes, Piece
+from .quadrature import LINKS, Batch, Nodes, Piece
 
 if TYPE_CHECKING:
     from .glmm import BinomialGLMM
@@ -66,6 +67,7 @@ class GLMMStep(Expectation):
     """
 
     model: BinomialGLMM
+    _last: tuple[Array, float, Array, Array] | None = None
 
     def __init__(
         self, model: BinomialGLMM, theta: Any, nodes: Nodes, anchor: Anchor | None = None
@@ -75,31 +77,28 @@ class GLMMStep(Expectation):
         x = quadrature.rule(nodes.each, q)[0]
         powers = np.vstack([x, (x[:, None] * x).reshape(q * q, -1)]).T
         self.moments = np.empty((len(model.groups), q + q * q))
-        self.loglik, self.noise = model.constant + model.saturated, max(self.noise, model.grain)
-        self._begin()
-        for piece in self._pieces(self.theta):
+        self.scores = np.empty((len(model.groups), len(self.theta)))
+        beta, L = model.split(self.theta)
+
+        def sums(part: Batch) -> tuple[float, Array, Array, Array]:
+            piece = Piece(part, LINKS[model.link], nodes, beta, L)
             loglik, weights = _normalise(piece)
-            self.loglik += loglik
             self.moments[piece.groups] = weights @ powers
-            self._add(piece, weights)
+            return loglik, *self._derivatives(piece, weights)
+
+        parts = quadrature.parts(model.batches, nodes.size)
+        loglik, self.Q1, self.Q11, self.Q12 = workers.total(sums, parts, len(self.theta))
+        self.loglik = model.constant + model.saturated + loglik
+        self.noise = max(self.noise, model.grain)
         self.rounding = 1e-13 * (1 + max(abs(self.loglik), model.nobs)) + 30 * model.grain
         self.anchor = anchor or Anchor(self.theta, self.loglik, self.moments, PATIENCE)
 
-    def _begin(self) -> None:
-        size = len(self.theta)
-        self.scores, self.Q1 = np.empty((len(self.model.groups), size)), np.zeros(size)
-        self.Q11, self.Q12 = np.zeros((2, size, size))
-        self._last: tuple[Array | None, float, Array, Array] = None, np.nan, self.Q1, self.Q11
-
-    def _add(self, piece: Piece, weights: Array) -> None:
-        """Add a few groups to the derivatives of Q, given the probabilities of their nodes."""
-        mean = piece.scores @ weights[..., None]
-        self.scores[piece.groups] = mean[..., 0]
-        centred = (piece.scores - mean) * np.sqrt(weights)[:, None]
-        centred = centred.transpose(1, 0, 2).reshape(len(self.theta), -1)
-        self.Q1 += mean.sum(axis=(0, 2))
-        self.Q11 -= piece.curvature(weights)
-        self.Q12 += centred @ centred.T
+    def _derivatives(self, piece: Piece, weights: Array) -> tuple[Array, Array, Array]:
+        """A few groups' Q1, Q11 and Q12, given their nodes' probabilities. It keeps their scores."""
+        mean = np.einsum("pgk,gk->pg", piece.scores, weights)
+        self.scores[piece.groups] = mean.T
+        centred = ((piece.scores - mean[..., None]) * np.sqrt(weights)).reshape(len(mean), -1)
+        return mean.sum(axis=1), -piece.curvature(weights), centred @ centred.T
 
     def _pieces(self, theta: Array) -> Any:
         model = self.model
@@ -127,11 +126,11 @@ class GLMMStep(Expectation):
         """Q and its derivatives in one pass, which is kept until another point is asked for."""
         if np.array_equal(theta, self.theta):
             return 0.0, self.Q1, self.Q11
-        if self._last[0] is None or not np.array_equal(theta, self._last[0]):
+        if self._last is None or not np.array_equal(theta, self._last[0]):
             Q, gradient, hessian = 0.0, np.zeros_like(self.Q1), np.zeros_like(self.Q11)
             for piece, (weights, old) in zip(self._pieces(theta), self._memberships, strict=True):
                 Q += float(np.vdot(weights, piece.loglik - old))
-                gradient += np.einsum("gpk,gk->p", piece.scores, weights)
+                gradient += np.einsum("pgk,gk->p", piece.scores, weights)
                 hessian -= piece.curvature(weights)
             self._last = np.array(theta), Q, gradient, hessian
         return self._last[1:]
@@ -182,15 +181,28 @@ class GLMMStep(Expectation):
         """The E step with nodes about the modes; by default half as many again, if allowed."""
         each, most = self.nodes.each, self.model.most_nodes
         count = count or (min((3 * each + 1) // 2, most) if each < most else -(-2 * each // 3))
-        nodes = self.nodes._replace(each=count)
-        if theta is not self.anchor.theta or count < each:
-            nodes = self.model.adapt(theta, count, self.mean.T)
+        if theta is self.anchor.theta and count >= each:
+            nodes = self.nodes
+        else:
+            nodes = (
+                self._centred
+                if theta is self.theta
+                else self.model.adapt(theta, count, self.mean.T)
+            )
+        nodes = nodes._replace(each=count)
         # A count that the user chose gets the textbook rule, as it would from other software.
         nodes = nodes if count == self.model.nodes else nodes.narrowed()
         other = GLMMStep(self.model, theta, nodes)
         other.tally = self.tally
         self.tally["passes"] += 1
         return other
+
+    @cached_property
+    def _centred(self) -> Nodes:
+        """The nodes about this point's modes, which have moved about as far as the means have."""
+        moved = (self.moments - self.anchor.moments)[:, : self.model.q]
+        guess = self.nodes.centre + np.einsum("gab,gb->ga", self.nodes.spread, moved)
+        return self.model.adapt(self.theta, self.nodes.each, guess)
 
     @cached_property
     def _other_rule(self) -> GLMMStep:
@@ -240,7 +252,7 @@ class GLMMStep(Expectation):
 def _normalise(piece: Piece) -> tuple[float, Array]:
     """The groups' log-likelihood, and the probability of each node given its group's data."""
     joint = piece.loglik + piece.log_weights
-    top = joint.max(axis=1, keepdims=True)
-    weights = np.exp(np.maximum(joint - top, -100))  # subnormal numbers are slow
-    total = weights.sum(axis=1, keepdims=True)
-    return float((top + np.log(total)).sum()), weights / total
+    top = joint[np.arange(len(joint)), joint.argmax(axis=1)]  # max is slow along a short axis
+    weights = np.exp(np.maximum(joint - top[:, None], -100))  # subnormal numbers are slow
+    total = np.einsum("gk->g", weights)
+    return float((top + np.log(total)).sum()), weights / total[:, None]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import roots_hermitenorm
 
+from .. import workers
 from ..arrays import Array, chunks
 from . import triangles
 from .groups import Groups
@@ -19,16 +20,19 @@ from .truncated import LOG_ROOT_2PI, tail
 
 Link = Callable[[Array], tuple[Array, Array, Array]]
 REACH = 7.0  # the density of u falls from its mode at least as fast as N(0, I), so by e^-24 here
-TILE = 2**15  # rows times nodes in one temporary, so that it stays in cache
-KEPT = 128  # the most tiles that one large group holds in memory
+TILE = 2**16  # rows times nodes in one temporary, so that it stays in cache
+KEPT = 64  # the most tiles that one large group holds in memory
 
 
 def logit(t: Array) -> tuple[Array, Array, Array]:
     """The log probability of a success at the index t, its slope, and minus its curvature."""
-    odds = np.exp(-np.maximum(t, -60))  # further left, the log probability is t to rounding
-    chance = 1 / (1 + odds)
-    slope = odds * chance
-    return np.minimum(-np.log1p(odds), t), slope, slope * chance
+    # Each array is reused as soon as it is free, which keeps a tile in cache.
+    odds = np.maximum(t, -60)  # further left, the log probability is t to rounding
+    np.exp(np.negative(odds, out=odds), out=odds)
+    chance = 1 + odds
+    np.divide(1, chance, out=chance)
+    slope, log_chance = np.multiply(odds, chance, out=odds), np.log(chance)
+    return np.minimum(log_chance, t, out=log_chance), slope, np.multiply(slope, chance, out=chance)
 
 
 def probit(t: Array) -> tuple[Array, Array, Array]:
@@ -74,6 +78,13 @@ class Batch(NamedTuple):
     counts: Array
     saturated: Array
 
+    def line(self, beta: Array, L: Array) -> Array:
+        """Each row's index as a linear function of v = (1, u): x'beta, then L'z. (q + 1, g, r)."""
+        (g, r, c), p = self.columns.shape, len(beta)
+        coefficients = np.zeros((len(L) + 1, c))
+        coefficients[0, :p], coefficients[1:, p:] = beta, L.T
+        return (coefficients @ self.columns.reshape(-1, c).T).reshape(-1, g, r)
+
 
 def batches(X: Array, Z: Array, y: Array, trials: Array, groups: Groups) -> list[Batch]:
     """The data, with the groups sorted by size and little padding in each batch."""
@@ -94,42 +105,6 @@ def batches(X: Array, Z: Array, y: Array, trials: Array, groups: Groups) -> list
         saturated = np.log(counts[chosen] / trials[rows])
         made.append(Batch(members, columns, counts[chosen] * real, saturated))
     return made
-
-
-class Mode(NamedTuple):
-    """Each group's most probable u (g, q), a root of its covariance, and the link's derivatives."""
-
-    u: Array
-    spread: Array
-    slope: Array
-    bend: Array
-
-
-def find_modes(batch: Batch, link: Link, beta: Array, L: Array, u: Array) -> Mode:
-    """Newton's method from u, on log densities that are strictly concave."""
-    fixed, loadings = batch.columns[..., : len(beta)] @ beta, batch.columns[..., len(beta) :] @ L
-
-    def height(u: Array) -> tuple[Array, Array, Array]:
-        log_chance, slope, bend = link(fixed + (loadings @ u[..., None])[..., 0])
-        value = np.vecdot(batch.counts, log_chance) - np.vecdot(u, u) / 2
-        return value, batch.counts * slope, batch.counts * bend
-
-    value, slope, bend = height(u)
-    for _ in range(100):
-        gradient = (slope[:, None] @ loadings)[:, 0] - u
-        precision = np.eye(len(L)) + loadings.mT * bend[:, None] @ loadings
-        spread = triangles.inverse_roots(precision).mT
-        step = np.einsum("gab,gb->ga", spread, np.einsum("gab,ga->gb", spread, gradient))
-        promise = np.vecdot(gradient, step)
-        if not promise.max() > 1e-10:
-            break
-        for _ in range(60):
-            higher, slope, bend = height(u + step)
-            if not (overshot := (higher < value) & (promise > 1e-4)).any():
-                break
-            step[overshot] /= 2
-        u, value = u + step, higher
-    return Mode(u + step, spread, slope, bend)
 
 
 class Nodes(NamedTuple):
@@ -182,57 +157,73 @@ class Piece:
     Attributes
     ----------
     groups : ndarray of int, shape (g,)
-    u, log_weights : ndarray, shapes (g, q, K) and (g, K)
+    log_weights : ndarray, shape (g, K)
     loglik : ndarray, shape (g, K)
         Of each group's rows given u, less that of a perfect fit.
-    scores : ndarray, shape (g, parameters, K)
+    scores : ndarray, shape (parameters, g, K)
         Its gradient in beta and L.
     """
 
     def __init__(self, batch: Batch, link: Link, nodes: Nodes, beta: Array, L: Array) -> None:
         self.groups, self.columns, counts, saturated = batch
-        self.u, self.log_weights = nodes.place(self.groups)
-        (g, q, K), p = self.u.shape, len(beta)
-        effects = np.concatenate([np.ones((g, 1, K)), L @ self.u], axis=1)
-        terms = np.dstack([self.columns[..., :p] @ beta, self.columns[..., p:]])
+        u, self.log_weights = nodes.place(self.groups)
+        (g, q, K), p = u.shape, len(beta)
         self.weighted = self.columns * counts[..., None]
+        self.v = np.ones((q + 1, g, K))  # each parameter multiplies a column by an entry of (1, u)
+        self.v[1:] = u.transpose(1, 0, 2)
+        line, v = batch.line(beta, L).transpose(1, 2, 0), self.v.transpose(1, 0, 2)
         self.tiles = list(chunks(counts.shape[1], max(TILE // (g * K), 1)))
-        self.link = lambda rows: link(terms[:, rows] @ effects)
+        self.link = lambda rows: link(line[:, rows] @ v)
         self.bends: list[Array] = []  # kept for the curvature, which finds any others again
-        self.loglik, pulls = np.zeros((g, K)), np.zeros((g, p + q, K))
+        loglik, pulls = workers.add(self._sums(counts, saturated))
+        column, entry, _ = _places(p, q)
+        self.loglik, self.scores = loglik[:, 0], pulls.transpose(1, 0, 2)[column]
+        self.scores[p:] *= self.v[entry[p:]]
+
+    def _sums(self, counts: Array, saturated: Array) -> Iterator[tuple[Array, Array]]:
+        """Tile by tile, each group's log-likelihood, and its columns times the link's slope."""
         for rows in self.tiles:
             log_chance, slope, bend = self.link(rows)
             if len(self.bends) < KEPT:
                 self.bends.append(bend)
-            self.loglik += (counts[:, None, rows] @ (log_chance - saturated[:, rows, None]))[:, 0]
-            pulls += self.weighted[:, rows].mT @ slope
-        j, k = triangles.indices(q)
-        self.scores = np.concatenate([pulls[:, :p], pulls[:, p + j] * self.u[:, k]], axis=1)
+            if saturated[:, rows].any():
+                log_chance -= saturated[:, rows, None]
+            yield counts[:, None, rows] @ log_chance, self.weighted[:, rows].mT @ slope
 
     def curvature(self, weights: Array) -> Array:
         """Minus the Hessian of `loglik`, summed over groups and nodes with these weights (g, K)."""
-        (g, q, K), c = self.u.shape, self.columns.shape[-1]
-        p, (j, k), (a, b) = c - q, triangles.indices(q), triangles.indices(q + 1)
-        # Each parameter multiplies one column by one entry of v = (1, u).
-        v = np.concatenate([np.ones((g, 1, K)), self.u], axis=1)
-        products = (v[:, a] * v[:, b] * weights[:, None]).mT
-        total = np.zeros((p + len(j),) * 2)
-        places = [np.arange(p), *(p + np.flatnonzero(k == axis) for axis in range(q))]
-        spans = [slice(p), *(slice(p + axis, c) for axis in range(q))]
+        q, c = len(self.v) - 1, self.columns.shape[-1]
+        p, (a, b) = c - q, triangles.indices(q + 1)
+        products = (self.v[a] * self.v[b] * weights).transpose(1, 2, 0)
+        # The cross-products of the columns, under each of the products of two entries of v.
+        crosses = np.zeros((len(a), c, c))
         for i, rows in enumerate(self.tiles):
             bend = self.bends[i] if i < len(self.bends) else self.link(rows)[2]
-            moments = (bend @ products).reshape(-1, len(a))
+            moments = (bend @ products).reshape(-1, len(a)).T.copy()
             left, right = (x[:, rows].reshape(-1, c) for x in (self.weighted, self.columns))
-            for moment, s, t in zip(moments.T, a, b, strict=True):
-                block = left[:, spans[s]].T * moment @ right[:, spans[t]]
-                total[places[s][:, None], places[t]] += block
-                total[places[t][:, None], places[s]] += block.T * (s != t)
-        return total
+            crosses[0] += left.T * moments[0] @ right
+            crosses[1:, p:] += left.T[p:] * moments[1:, None] @ right  # u goes with Z alone
+        return crosses.take(_places(p, q)[2])
+
+
+@cache
+def _places(p: int, q: int) -> tuple[Any, ...]:
+    """Each parameter's column and entry of v, and the place of each pair's cross-product."""
+    j, k = triangles.indices(q)
+    column, entry = np.r_[:p, p + j], np.r_[np.zeros(p, dtype=int), 1 + k]
+    pair = triangles.unpack(np.arange((q + 1) * (q + 2) / 2)).astype(int)[np.ix_(entry, entry)]
+    later, earlier = np.maximum.outer(column, column), np.minimum.outer(column, column)
+    return column, entry, (pair * (p + q) + later) * (p + q) + earlier
+
+
+def parts(data: list[Batch], size: int) -> Iterator[Batch]:
+    """The data, in as many groups at a time as fill a tile when each has `size` nodes."""
+    for batch in data:
+        g, r, c = batch.columns.shape
+        for some in chunks(g, max(TILE // (max(r, c) * size), 1)):
+            yield Batch(*(part[some] for part in batch))
 
 
 def pieces(data: list[Batch], link: Link, nodes: Nodes, beta: Array, L: Array) -> Iterator[Piece]:
     """One pass over the data, a few groups at a time."""
-    for batch in data:
-        g, r, c = batch.columns.shape
-        for some in chunks(g, max(TILE // (max(r, c) * nodes.size), 1)):
-            yield Piece(Batch(*(part[some] for part in batch)), link, nodes, beta, L)
+    return (Piece(part, link, nodes, beta, L) for part in parts(data, nodes.size))
