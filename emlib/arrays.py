@@ -1,6 +1,7 @@
 """The array type, and the few array helpers that every layer shares."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +30,21 @@ def whitener(matrix: Array, noise: float = 0.0) -> Array:
     """
     if not matrix.size:  # as when every parameter is on its bound
         return matrix
-    # scipy has a pool of threads apart from numpy's, and the two slow each other by half. These
-    # routines leave it asleep on small matrices, where dpotri and dsygvd would wake it.
-    root, failed = lapack.dpotrf(matrix)
-    if failed or (noise and not (root.diagonal() ** 2 > noise * matrix.diagonal()).all()):
+    root: Any = np.linalg.cholesky(matrix, upper=True)
+    if noise and not (root.diagonal() ** 2 > noise * matrix.diagonal()).all():
         raise np.linalg.LinAlgError("the matrix is not positive definite")
-    return lapack.dtrtri(root, overwrite_c=True)[0]
+    return invert_upper(root)
+
+
+def invert_upper(root: Array) -> Array:
+    """The inverse of an upper triangular matrix.
+
+    scipy has a pool of threads apart from numpy's, and when both are awake a fit can take several
+    times as long. So scipy is given only blocks too small to wake its pool.
+    """
+    if len(root) <= 48:
+        return lapack.dtrtri(root)[0]
+    inverse, a, b = np.zeros(root.shape), slice(len(root) // 2), slice(len(root) // 2, None)
+    inverse[a, a], inverse[b, b] = invert_upper(root[a, a]), invert_upper(root[b, b])
+    inverse[a, b] = -inverse[a, a] @ root[a, b] @ inverse[b, b]
+    return inverse

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 from scipy.special import ndtr
 
 from ..arrays import EPS, Array, chunks
@@ -91,7 +90,7 @@ class CensoredNormal(Regression):
         self.n_seen, square = counts.sum(), gram(X, w)
         # These rows may not determine the centre. Then it is the fit nearest to a constant.
         scale = np.sqrt(np.outer(*[self.design.gram.diagonal()] * 2))
-        inverse = linalg.pinvh(square / scale, rtol=1e-13, check_finite=False) / scale
+        inverse = np.linalg.pinv(square / scale, 1e-13, hermitian=True) / scale
         totals = (np.ones(len(self.y)) if self.weights is None else self.weights) @ self.design.X
         self.centre = self.design.solve(totals * (counts @ y / self.n_seen))
         r = y - X @ self.centre

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from .. import workers
-from ..arrays import Array, chunks
+from ..arrays import Array, chunks, invert_upper, whitener
 from .inputs import limit_parameters
 
 
@@ -61,7 +61,7 @@ class Design:
                 root = np.linalg.qr(np.vstack([root, block]), mode="r")
             _refuse_dependence(root / norms, names, argument)
             self.inverse = root * np.sign(root.diagonal())[:, None]
-            self.basis = linalg.solve_triangular(self.inverse, self.basis)
+            self.basis = invert_upper(self.inverse)
             # Taking out the means first leaves the rounding error of an offset the same in every
             # row, where the intercept absorbs it.
             means = np.average(X, axis=0, weights=weights)
@@ -71,11 +71,11 @@ class Design:
 
     def solve(self, moments: Array) -> Array:
         """The working coefficients b for which ``gram @ b = moments``."""
-        return linalg.lapack.dpotrs(self._root, moments)[0]
+        return self._whitener @ (self._whitener.T @ moments)
 
     @cached_property
-    def _root(self) -> Array:
-        return linalg.lapack.dpotrf(self.gram)[0]
+    def _whitener(self) -> Array:
+        return whitener(self.gram)
 
 
 def gram(X: Array, weights: Array | None = None) -> Array:

@@ -16,6 +16,7 @@ from .. import workers
 from ..arrays import Array
 from ..model import Expectation
 from . import quadrature
+from .design import gram
 from .quadrature import LINKS, Batch, Nodes, Piece
 
 if TYPE_CHECKING:
@@ -94,11 +95,11 @@ class GLMMStep(Expectation):
         self.anchor = anchor or Anchor(self.theta, self.loglik, self.moments, PATIENCE)
 
     def _derivatives(self, piece: Piece, weights: Array) -> tuple[Array, Array, Array]:
-        """A few groups' Q1, Q11 and Q12, given their nodes' probabilities. It keeps their scores."""
+        """Keep a few groups' scores, and return their Q1, Q11 and Q12 under these weights."""
         mean = np.einsum("pgk,gk->pg", piece.scores, weights)
         self.scores[piece.groups] = mean.T
-        centred = ((piece.scores - mean[..., None]) * np.sqrt(weights)).reshape(len(mean), -1)
-        return mean.sum(axis=1), -piece.curvature(weights), centred @ centred.T
+        centred = (piece.scores - mean[..., None]).reshape(len(mean), -1)
+        return mean.sum(axis=1), -piece.curvature(weights), gram(centred.T, weights.ravel())
 
     def _pieces(self, theta: Array) -> Any:
         model = self.model

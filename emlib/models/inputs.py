@@ -66,14 +66,11 @@ def matrix(value: Any, argument: str, missing: bool = False) -> tuple[Array, lis
     elif isinstance(value, pd.DataFrame):
         names = [str(name) for name in value.columns.tolist()]
         distinct(names, f"{argument} has more than one column")
-    if missing or not np.isfinite(array).all():
+    if np.isinf(array).any() if missing else not np.isfinite(array).all():
         bad = (np.isinf(array) if missing else ~np.isfinite(array)).sum(axis=0)
         where = [f"{n} rows of column {name!r}" for name, n in zip(names, bad, strict=True) if n]
-        if where:
-            kind = "infinite" if missing else "NaN or infinite"
-            raise ValueError(
-                f"{argument} is {kind} in {', '.join(where)}. No row is dropped for you"
-            )
+        kind = "infinite" if missing else "NaN or infinite"
+        raise ValueError(f"{argument} is {kind} in {', '.join(where)}. No row is dropped for you")
     return array, names
 
 

@@ -12,9 +12,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import linalg
 
-from ..arrays import Array
+from ..arrays import Array, whitener
 from ..model import Expectation
 from . import triangles
 from .groups import orthogonalise, product
@@ -97,8 +96,11 @@ class LinearMixedStep(Expectation):
         return -(self.model.nobs * theta[-1] + squares * np.exp(-theta[-1])) / 2
 
     def maximize(self) -> Array:
-        _, step, failed = linalg.lapack.dposv(self._gram, self.sigma2 * self.Q1[:-1])
-        step = 0 * step if failed else step
+        try:
+            W = whitener(self._gram)
+        except np.linalg.LinAlgError:
+            W = 0 * self._gram  # then only the noise is updated
+        step = W @ (self.sigma2 * self.Q1[:-1] @ W)
         return np.r_[self.theta[:-1] + step, np.log(self.squares(step) / self.model.nobs)]
 
     @cached_property

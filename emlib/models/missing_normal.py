@@ -51,7 +51,7 @@ class MissingNormal(Model):
         if (never := np.isnan(self.centre)).any():
             raise ValueError(f"the columns {self._named(never)} of X are never observed")
         self.batches = list(batches(self.X, self.centre, self.weights, reduce=True))
-        self.nobs = float(np.sum([batch.a @ batch.a for batch in self.batches]))
+        self.nobs = float(np.sum([batch.counts.sum() for batch in self.batches]))
         if self.weights is None:
             self.nobs = round(self.nobs)
         mean, self.spread = self._margins()
@@ -60,7 +60,7 @@ class MissingNormal(Model):
         self.frame = Frame((self.centre + mean)[:, None], root, np.eye(1))
         rows, p = sum(len(batch.a) for batch in self.batches), len(self.names)
         # In microseconds: Q12 is a product of two rows-by-p arrays, and its algebra is cubic in p.
-        step = 100 * len(self.batches) + rows * (0.3 + d * d / 1200)
+        step = 250 * len(self.batches) + rows * (0.3 + d * d / 1200)
         self.curvature_cost = 2 + (rows * p * (p / 2e4 + 0.02) + p**3 / 3e3) / step
 
     def _named(self, columns: Any) -> str:
@@ -72,11 +72,10 @@ class MissingNormal(Model):
         d = len(self.columns)
         pairs, sums, squares = np.zeros((d, d)), np.zeros(d), np.zeros(d)
         for batch in self.batches:
-            seen = np.ones((len(batch.lacks), d))
-            np.put_along_axis(seen, batch.lacks, 0, axis=1)
-            pairs += seen.T * np.bincount(batch.pattern, batch.a**2) @ seen
-            sums += batch.a @ batch.x
-            squares += (batch.x**2).sum(axis=0)
+            seen = 1.0 - batch.missing
+            pairs += seen.T * batch.counts @ seen
+            sums += batch.x @ batch.a
+            squares += np.vecdot(batch.x, batch.x)
         if not pairs.all():
             raise ValueError(
                 f"the columns {self._named(np.argwhere(pairs == 0)[0])} of X are never observed "
@@ -90,9 +89,10 @@ class MissingNormal(Model):
     def _complete_case(self) -> tuple[Array, Array] | None:
         """The complete rows' mean and Cholesky factor, if they are enough to trust."""
         first, d = self.batches[0], len(self.columns)
-        if first.lacks.size or len(first.a) <= d:
+        a, x = first.a[first.pattern == 0], first.x.T[first.pattern == 0]
+        if first.gaps[0] or len(a) <= d:
             return None
-        count, factor = first.a @ first.a, upper_root(np.c_[first.a, first.x])
+        count, factor = first.counts[0], upper_root(np.c_[a, x])
         root = factor[1:, 1:].T / np.sqrt(count)
         _, sizes, vectors = np.linalg.svd(root.T / self.spread)
         if sizes[-1] < 1e-7:
@@ -105,7 +105,7 @@ class MissingNormal(Model):
                 Design(np.c_[np.ones(len(rows)), rows], names)  # refuses dependent columns
         if sizes[-1] < 1e-7 or count < min(3 * d, self.nobs / 2):
             return None
-        return first.a @ first.x / count, root
+        return a @ x / count, root
 
     def _observing(self, columns: Mask) -> Array:
         """These columns, in the rows that have them all."""
@@ -158,8 +158,9 @@ class MissingNormal(Model):
         fullest = self.batches[0]
         # The batch's last pattern may go on in the next, so its rows here are not all its rows.
         sizes = np.bincount(fullest.pattern)
-        rows = sizes[: max(len(sizes) - 1, 1)].min()
-        columns = len(self.columns) - fullest.lacks.shape[1]
+        whole = np.arange(len(sizes)) < max(len(sizes) - 1, 1)
+        rows = sizes[whole & (fullest.gaps == fullest.gaps[0])].min()
+        columns = len(self.columns) - fullest.gaps[0]
         if verdict.status == "maximum" and rows <= columns:
             return Verdict(
                 "maximum",
@@ -200,7 +201,7 @@ class MissingNormal(Model):
         mean, covariance = self.to_blocks(parameters(self, params)).values()
         precision, filled = inverse(covariance)[0], np.empty(X.shape)
         for batch in batches(X, mean):
-            filled[batch.source] = np.add(mean, batch.complete(0 * mean, precision)[0])
+            filled[batch.source] = mean + batch.complete(0 * mean, precision)[0].T
         return pd.DataFrame(np.where(np.isnan(X), filled, X), index, self.columns)
 
     def simulate(self, params: Any, seed: int | np.random.Generator = 0) -> "MissingNormal":

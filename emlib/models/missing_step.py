@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import workers
 from ..arrays import Array
 from . import triangles
 from .multinormal import NormalStep, bordered, outer_product, products
@@ -15,6 +16,8 @@ from .patterns import Batch, batches
 
 if TYPE_CHECKING:
     from .missing_normal import MissingNormal
+
+KEPT = 4  # the most batches whose moments are kept for Q12, and not found again
 
 
 class MissingStep(NormalStep):
@@ -36,17 +39,10 @@ class MissingStep(NormalStep):
         # Nearly dependent columns cost digits, since cells are filled outside the frame.
         self.condition = float(model.spread**2 @ self.raw_precision.diagonal())
         self.noise = max(self.noise, 1e-15 * self.condition)
-        self.xx, self.rx = np.array([[self.n]], dtype=float), np.zeros((frame.d, 1))
-        known, unknown, hidden = np.zeros((frame.d, frame.d)), np.zeros(frame.d**2), 0.0
-        for batch in model.batches:
-            r, H = self._moments(batch)
-            counts = np.bincount(batch.pattern, batch.a**2)
-            self.rx[:, 0] += batch.a @ r
-            known += r.T @ r
-            weighted = counts[:, None, None] * H.mT @ H
-            unknown += np.bincount(batch.positions().ravel(), weighted.ravel(), frame.d**2)
-            hidden += (counts @ np.log(2 * np.pi * H.diagonal(0, 1, 2) ** 2)).sum()
-        self.unknown = frame.whiten @ unknown.reshape(known.shape) @ frame.whiten.T
+        self._kept: dict[Batch, tuple[Array, Array]] = {}
+        sums, known, unknown, hidden = workers.add(map(self._sums, model.batches))
+        self.xx, self.rx = np.array([[self.n]], dtype=float), sums[:, None]
+        self.unknown = frame.whiten @ unknown @ frame.whiten.T
         self.rr = known + self.unknown
         # The density of the filled row, over that of its missing part at the conditional mean.
         whole = self.n * (2 * frame.constant + self.logdet) - np.vdot(self.precision, known)
@@ -55,14 +51,23 @@ class MissingStep(NormalStep):
 
     def _moments(self, batch: Batch) -> tuple[Array, Array]:
         r, H = batch.complete(self.raw_mean, self.raw_precision)
-        return r @ self.frame.whiten.T, H
+        return self.frame.whiten @ r, H
 
-    def _rows(self, source: Any) -> Iterator[tuple[Batch, Array, Array]]:
-        """For each batch, every row's r, (rows, d), and packed C, (rows, m), in the frame."""
+    def _sums(self, batch: Batch) -> tuple[Array, Array, Array, Any]:
+        """A batch's sums of r, r r', C outside the frame, and log det (2 pi C)."""
+        r, H = self._moments(batch)
+        if len(self.model.batches) <= KEPT:
+            self._kept[batch] = r, H
+        logdet = 2 * np.log(H.diagonal(0, 1, 2)).sum(axis=1) + np.log(2 * np.pi) * batch.gaps
+        return r @ batch.a, r @ r.T, batch.scatter(H), batch.counts @ logdet
+
+    def _rows(self, source: Iterable[Batch]) -> Iterator[tuple[Batch, Array, Array]]:
+        """For each batch, every row's r, (d, rows), and every pattern's packed C, in the frame."""
+        columns = np.vstack([self.frame.whiten.T, 0 * self.precision])  # padding has no part in C
         for batch in source:
-            r, H = self._moments(batch)
-            root = H @ self.frame.whiten.T[batch.lacks]
-            yield batch, r, triangles.pack(root.mT.copy() @ root)[batch.pattern]
+            r, H = self._kept.get(batch) or self._moments(batch)
+            root = np.ascontiguousarray(H) @ columns.take(batch.lacks.T, axis=0)
+            yield batch, r, triangles.pack(root.mT.copy() @ root)
 
     @cached_property
     def Q1(self) -> Array:
@@ -79,8 +84,9 @@ class MissingStep(NormalStep):
         i, j = triangles.indices(d)
         third, fourth = np.zeros((d, len(i))), np.zeros((len(i), len(i)))
         for batch, r, C in self._rows(self.model.batches):
-            third += r.T * batch.a @ C
-            fourth += C.T @ (r[:, i] * r[:, j] + batch.a[:, None] ** 2 / 2 * C)
+            sums, squares = batch.totals(r)
+            third += sums.T @ C
+            fourth += C.T @ (squares + batch.counts[:, None] / 2 * C)
         mixed = products(triangles.unpack(third).transpose(1, 2, 0))
         return bordered(P @ self.unknown @ P, -P @ mixed, _trace_forms(fourth, d))
 
@@ -89,7 +95,7 @@ class MissingStep(NormalStep):
         """The expected information given which cells are missing."""
         fourth = np.zeros((self.frame.size - self.frame.d,) * 2)
         for batch, _, C in self._rows(self.model.batches):
-            explained = batch.a[:, None] * (triangles.pack(self.covariance) - C)
+            explained = np.sqrt(batch.counts[:, None]) * (triangles.pack(self.covariance) - C)
             fourth += explained.T @ explained / 2
         P = self.precision
         return bordered(self.n * P - P @ self.unknown @ P, 0, _trace_forms(fourth, self.frame.d))
@@ -97,9 +103,9 @@ class MissingStep(NormalStep):
     def _scores(self) -> Iterator[tuple[Any, Array]]:
         i, j = triangles.indices(self.frame.d)
         for batch, r, C in self._rows(batches(self.model.X, self.model.centre)):
-            excess = triangles.pack(self.covariance) - C - r[:, i] * r[:, j]
+            excess = triangles.pack(self.covariance) - C[batch.pattern] - (r[i] * r[j]).T
             halves = triangles.counts(self.frame.d) / 2
-            yield batch.source, np.hstack([r @ self.precision, excess * halves])
+            yield batch.source, np.hstack([r.T @ self.precision, excess * halves])
 
     @cached_property
     def scores(self) -> Array:

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
-from ..arrays import Array, symmetric, whitener
+from ..arrays import Array, invert_upper, symmetric, whitener
 from ..model import Expectation, Model
 from . import inputs, triangles
 
@@ -22,7 +21,7 @@ class Frame:
 
     def __init__(self, origin: Array, root: Array, basis: Array) -> None:
         self.origin, self.root, self.basis = origin, root, basis
-        self.whiten: Array = lapack.dtrtri(root, lower=True)[0]
+        self.whiten = invert_upper(root.T).T
         self.d, self.k = origin.shape
         self.size = origin.size + self.d * (self.d + 1) // 2
         self.constant = -np.log(np.sqrt(2 * np.pi) * root.diagonal()).sum()
@@ -127,7 +126,7 @@ class NormalStep(Expectation):
         """The same point in a frame of its own, if Q11 is losing digits: it squares the skew."""
         if not 1e3 < self.skew < 1e13:
             return self
-        old, root = self.frame, lapack.dpotrf(self.covariance, lower=True)[0]
+        old, root = self.frame, np.asarray(np.linalg.cholesky(self.covariance), dtype=float)
         frame = Frame(old.origin + old.root @ self.b @ old.basis.T, old.root @ root, old.basis)
         theta = np.concatenate([join(0 * self.b, np.eye(old.d)), self.theta[old.size :]])
         other = self.reframed(frame, root).expect(theta, self.asked)

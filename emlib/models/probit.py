@@ -157,7 +157,7 @@ class ProbitStep(Expectation):
         if order == 2:
             self.information, self.Q12 = information, model.design.gram - information
 
-    def _sums(self, block: tuple[slice, tuple[Array, Array | None]]) -> tuple[float, Array, Any]:
+    def _sums(self, block: tuple[slice, tuple[Array, Array | None]]) -> tuple[Any, ...]:
         """L, its score and its information, from the utilities of one sign in some rows."""
         rows, (signs, counts) = block
         X = self.model.design.X[rows]

@@ -15,6 +15,7 @@ from scipy.special import roots_hermitenorm
 from .. import workers
 from ..arrays import Array, chunks
 from . import triangles
+from .design import gram
 from .groups import Groups
 from .truncated import LOG_ROOT_2PI, tail
 
@@ -165,30 +166,30 @@ class Piece:
     """
 
     def __init__(self, batch: Batch, link: Link, nodes: Nodes, beta: Array, L: Array) -> None:
-        self.groups, self.columns, counts, saturated = batch
+        self.groups, self.columns, self.counts, self.saturated = batch
         u, self.log_weights = nodes.place(self.groups)
         (g, q, K), p = u.shape, len(beta)
-        self.weighted = self.columns * counts[..., None]
         self.v = np.ones((q + 1, g, K))  # each parameter multiplies a column by an entry of (1, u)
         self.v[1:] = u.transpose(1, 0, 2)
         line, v = batch.line(beta, L).transpose(1, 2, 0), self.v.transpose(1, 0, 2)
-        self.tiles = list(chunks(counts.shape[1], max(TILE // (g * K), 1)))
+        self.tiles = list(chunks(self.counts.shape[1], max(TILE // (g * K), 1)))
         self.link = lambda rows: link(line[:, rows] @ v)
         self.bends: list[Array] = []  # kept for the curvature, which finds any others again
-        loglik, pulls = workers.add(self._sums(counts, saturated))
+        loglik, pulls = workers.add(self._sums())
         column, entry, _ = _places(p, q)
         self.loglik, self.scores = loglik[:, 0], pulls.transpose(1, 0, 2)[column]
         self.scores[p:] *= self.v[entry[p:]]
 
-    def _sums(self, counts: Array, saturated: Array) -> Iterator[tuple[Array, Array]]:
+    def _sums(self) -> Iterator[tuple[Array, Array]]:
         """Tile by tile, each group's log-likelihood, and its columns times the link's slope."""
         for rows in self.tiles:
             log_chance, slope, bend = self.link(rows)
             if len(self.bends) < KEPT:
                 self.bends.append(bend)
-            if saturated[:, rows].any():
-                log_chance -= saturated[:, rows, None]
-            yield counts[:, None, rows] @ log_chance, self.weighted[:, rows].mT @ slope
+            counts, saturated = self.counts[:, None, rows], self.saturated[:, rows, None]
+            if saturated.any():
+                log_chance -= saturated
+            yield counts @ log_chance, self.columns[:, rows].mT * counts @ slope
 
     def curvature(self, weights: Array) -> Array:
         """Minus the Hessian of `loglik`, summed over groups and nodes with these weights (g, K)."""
@@ -200,9 +201,10 @@ class Piece:
         for i, rows in enumerate(self.tiles):
             bend = self.bends[i] if i < len(self.bends) else self.link(rows)[2]
             moments = (bend @ products).reshape(-1, len(a)).T.copy()
-            left, right = (x[:, rows].reshape(-1, c) for x in (self.weighted, self.columns))
-            crosses[0] += left.T * moments[0] @ right
-            crosses[1:, p:] += left.T[p:] * moments[1:, None] @ right  # u goes with Z alone
+            moments *= self.counts[:, rows].ravel()
+            right = self.columns[:, rows].reshape(-1, c)
+            crosses[0] += gram(right, moments[0])
+            crosses[1:, p:] += right.T[p:] * moments[1:, None] @ right  # u goes with Z alone
         return crosses.take(_places(p, q)[2])
 
 

@@ -84,7 +84,7 @@ def inverse_roots(stack: Array) -> Array:
             raise np.linalg.LinAlgError("a matrix is not positive definite")
         H[i, i] = 1 / np.sqrt(pivot)
         H[i, :i] = np.einsum("ag,abg->bg", row * -H[i, i], H[:i, :i])
-    return H.transpose(2, 0, 1).copy()
+    return H.transpose(2, 0, 1)
 
 
 def refuse_asymmetry(matrix: Array, argument: str) -> None:
