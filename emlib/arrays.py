@@ -1,7 +1,6 @@
 """The array type, and the few array helpers that every layer shares."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,9 @@ Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 EPS = float(np.finfo(float).eps)
+# scipy's LAPACK costs less to call than numpy's, but has its own pool of threads. With both pools
+# awake a fit can take five times as long. Matrices up to this order leave scipy's asleep.
+QUIET = 48
 
 
 def chunks(rows: int, size: int = 8192) -> Iterator[slice]:
@@ -30,19 +32,25 @@ def whitener(matrix: Array, noise: float = 0.0) -> Array:
     """
     if not matrix.size:  # as when every parameter is on its bound
         return matrix
-    root: Any = np.linalg.cholesky(matrix, upper=True)
+    root = cholesky(matrix)
     if noise and not (root.diagonal() ** 2 > noise * matrix.diagonal()).all():
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     return invert_upper(root)
 
 
-def invert_upper(root: Array) -> Array:
-    """The inverse of an upper triangular matrix.
+def cholesky(matrix: Array) -> Array:
+    """The upper triangular R for which R'R is the matrix, or `LinAlgError`."""
+    if len(matrix) > QUIET:
+        return np.asarray(np.linalg.cholesky(matrix, upper=True), dtype=float)
+    root, failed = lapack.dpotrf(matrix)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return root
 
-    scipy has a pool of threads apart from numpy's, and when both are awake a fit can take several
-    times as long. So scipy is given only blocks too small to wake its pool.
-    """
-    if len(root) <= 48:
+
+def invert_upper(root: Array) -> Array:
+    """The inverse of an upper triangular matrix."""
+    if len(root) <= QUIET:
         return lapack.dtrtri(root)[0]
     inverse, a, b = np.zeros(root.shape), slice(len(root) // 2), slice(len(root) // 2, None)
     inverse[a, a], inverse[b, b] = invert_upper(root[a, a]), invert_upper(root[b, b])

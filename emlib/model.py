@@ -169,7 +169,7 @@ class Model(ABC):
         yield self.start()
 
     def subsample(self, rng: np.random.Generator) -> Model | None:
-        """The model on a small share of its data, if that is the cheap way to find a start."""
+        """The model on a small share of its data, or on a digest, if that gives a start cheaply."""
         return None
 
     def shortcuts(self, theta: Array) -> Iterator[Array]:

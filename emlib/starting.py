@@ -69,7 +69,10 @@ def search(
     for params, scout in zip(starts, scouts or repeat(None), strict=False):
         theta, rule = working(model, params), method(rng)
         if scout is not None and isinstance(rule, Auto):
-            rule.stretch = _stretch(scout, model, theta)
+            if scout.model.nobs == model.nobs:  # it stood for every row, so it ended very near
+                rule.warm_up = 0
+            else:
+                rule.stretch = _stretch(scout, model, theta)
         paths.append(loop.run(model, theta, rule))
         # The sort is stable, and rounding keeps the first of several paths to one maximum.
         paths.sort(key=lambda path: (not path.verdict.converged, -round(path.e.loglik, 7)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, invert_upper, symmetric, whitener
+from ..arrays import Array, cholesky, invert_upper, symmetric, whitener
 from ..model import Expectation, Model
 from . import inputs, triangles
 
@@ -126,7 +126,7 @@ class NormalStep(Expectation):
         """The same point in a frame of its own, if Q11 is losing digits: it squares the skew."""
         if not 1e3 < self.skew < 1e13:
             return self
-        old, root = self.frame, np.asarray(np.linalg.cholesky(self.covariance), dtype=float)
+        old, root = self.frame, cholesky(self.covariance).T
         frame = Frame(old.origin + old.root @ self.b @ old.basis.T, old.root @ root, old.basis)
         theta = np.concatenate([join(0 * self.b, np.eye(old.d)), self.theta[old.size :]])
         other = self.reframed(frame, root).expect(theta, self.asked)

@@ -17,6 +17,28 @@ def sample(n: int, size: int) -> Any:
     return ((np.arange(size) + np.arange(size) * golden % 1) * (n / size)).astype(int)
 
 
+def condensed(z: Array, runs: int = 400) -> tuple[Array, Array]:
+    """A few weighted values, over which any smooth function has nearly its sum over z.
+
+    The sorted z are cut into runs, which shorten toward the ends, where values lie far apart.
+    Each run becomes two values with its count, its mean and its variance.
+
+    Examples
+    --------
+    >>> [x.tolist() for x in condensed(np.array([9.0, 1, 5, 3]), 2)]
+    [[1.0, 5.0, 3.0, 9.0], [1.0, 1.0, 1.0, 1.0]]
+    """
+    z = np.sort(z)
+    shares = np.sin(np.linspace(0, np.pi / 2, runs + 1)) ** 2
+    edges = np.unique(np.rint(len(z) * shares).astype(int))
+    firsts, sizes = edges[:-1], np.diff(edges)
+    lowest = z[firsts]
+    z -= lowest.repeat(sizes)
+    mean = np.add.reduceat(z, firsts) / sizes
+    sd = np.sqrt(np.maximum(np.add.reduceat(z * z, firsts) / sizes - mean**2, 0))
+    return (lowest + [mean - sd, mean + sd]).ravel(), np.tile(sizes / 2, 2)
+
+
 def centre(Y: Array) -> Array:
     """A median of each column that is one of its values."""
     return np.sort(Y, axis=0)[len(Y) // 2]

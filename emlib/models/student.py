@@ -193,6 +193,10 @@ class StudentT(Regression):
         rows = robust.sample(len(self.Y), size)
         weights = None if self.weights is None else self.weights[rows]
         try:
+            if self.located and self.frame.d == 1 and weights is None:
+                z, counts = robust.condensed(self.Z[0])
+                y = self.frame.origin + z[:, None] * self.frame.root
+                return StudentT(y, None, self.df, counts)
             small = StudentT(self.Y[rows], None if self.located else self.X[rows], self.df, weights)
         except ValueError:
             return None
@@ -239,7 +243,10 @@ class StudentT(Regression):
         """How many rows share the commonest response, if many do and it can be fitted exactly."""
         some = self.Y[self._sample]
         _, first, label = np.unique(some @ self.frame.whiten.sum(axis=0), True, True)
-        commonest = some[first[np.bincount(label, self.counts[self._sample]).argmax()]]
+        tallies = np.bincount(label, self.counts[self._sample])
+        if tallies.max() < 0.01 * tallies.sum():
+            return 0.0
+        commonest = some[first[tallies.argmax()]]
         tied = (commonest == self.Y).all(axis=1)
         X, count = self.design.X[tied], self.counts @ tied
         level = np.full(len(X), float(commonest.any()))

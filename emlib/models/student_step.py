@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import workers
 from ..arrays import Array, chunks
 from . import t_density, triangles
 from .multinormal import Frame, NormalStep, bordered, join, kron, outer_product, products
 
 if TYPE_CHECKING:
     from .student import StudentT
+
+
+
+def _times(A: Array, B: Array) -> Array:
+    """A @ B. With one response or one regressor it is an outer product, at which BLAS is slow."""
+    return A * B if len(B) == 1 else A @ B
 
 
 class StudentStep(NormalStep):
@@ -31,46 +38,50 @@ class StudentStep(NormalStep):
 
     def __init__(self, model: StudentT, theta: Any, order: int) -> None:
         super().__init__(model, model.frame, theta, order if order > 1 else 1)
-        d, k, size = self.frame.d, self.frame.k, self.frame.size
         eta = self.eta = float(self.theta[-1] if model.df is None else max(1 / model.df, 1e-30))
         if not 1e-90 < eta < 1e30:
             raise np.linalg.LinAlgError("df is out of range")
         if model.df is None:  # a share of order eta^2 is observed, and is found to full precision
             self.noise = min(self.noise, eta**2 / 100)
-        self.xx, self.rx, self.rr = np.zeros((k, k)), np.zeros((d, k)), np.zeros((d, d))
-        self.total, in_eta = 0.0, self.n * t_density.constant(eta, d)
-        self._variance, self._mixed = np.zeros((size, size) if order > 1 else 0), np.zeros(size)
-        for _, x, r, delta, counts in self._rows():
-            terms, stretch = t_density.kernel(delta, eta, d)
-            in_eta += terms @ counts
-            w = counts * (1 + d * eta) / stretch
-            wx = w * x
-            self.total += w.sum()
-            self.xx += wx @ x.T
-            self.rx += r @ wx.T
-            self.rr += (w * r) @ r.T
-            if order > 1:
-                # The complete score is u F plus a constant, and u has variance 2 eta w / stretch.
-                F, shrunk = self._slopes(x, r), w / stretch
-                self._variance += 2 * eta * ((F * shrunk) @ F.T)
-                self._mixed += F @ (shrunk * (d - delta)) / (1 + d * eta)
+        sums = workers.add(map(self._sums, self._chunks()))
+        in_eta, self.total, self.xx, self.rx, self.rr, *self._second = sums
+        in_eta += self.n * t_density.constant(eta, self.frame.d)
         self.loglik = in_eta[0] + self.n * (self.frame.constant + self.logdet / 2)
         self._slope, self._bend = in_eta[1:]
 
-    def _rows(self) -> Iterator[tuple[slice, Array, Array, Array, Array]]:
-        """Chunks of regressors (k, rows), residuals (d, rows), squared distances and counts."""
-        model = self.model
-        for rows in chunks(len(model.Y), min(8192, 2_000_000 // self.frame.size)):
-            x = model.design.X[rows].T
-            r = model.Z[:, rows] - np.dot(self.b, x)
-            delta = np.einsum("ai,ai->i", np.dot(self.precision, r), r)
-            yield rows, x, r, delta, model.counts[rows]
+    def _sums(self, rows: slice) -> tuple[Any, ...]:
+        """Some rows' part of L, of the moments in Q, and at order 2 of the score's variance."""
+        x, r, delta, counts = self._rows(rows)
+        d, eta = self.frame.d, self.eta
+        in_eta, stretch = t_density.kernel(delta, eta, d, counts)
+        w = counts * (1 + d * eta) / stretch
+        wx = w * x
+        sums = in_eta, w.sum(), np.dot(wx, x.T), np.dot(r, wx.T), np.dot(w * r, r.T)
+        if self.order < 2:
+            return sums
+        # The complete score is u F plus a constant, and u has variance 2 eta w / stretch.
+        F = self._slopes(x, r)
+        shrunk = F * (w / stretch)
+        return *sums, 2 * eta * np.dot(shrunk, F.T), np.dot(shrunk, d - delta) / (1 + d * eta)
+
+    def _chunks(self) -> Iterator[slice]:
+        return chunks(len(self.model.Y), min(32_768, 2_000_000 // self.frame.size))
+
+    def _rows(self, rows: slice) -> tuple[Array, Array, Array, Array]:
+        """Regressors (k, rows), residuals (d, rows), squared distances and counts."""
+        x = self.model.design.X[rows].T
+        r = self.model.Z[:, rows] - _times(self.b, x)
+        delta = np.einsum("ai,ai->i", _times(self.precision, r), r)
+        return x, r, delta, self.model.counts[rows]
 
     def _slopes(self, x: Array, r: Array) -> Array:
         """The derivative of -delta / 2 in the coefficients and the precision, (size, rows)."""
-        i, j = triangles.indices(len(r))
-        first = (np.dot(self.precision, r)[:, None] * x).reshape(self.b.size, -1)
-        return np.concatenate([first, r[i] * r[j] * (triangles.counts(len(r))[:, None] / -2)])
+        F, (i, j) = np.empty((self.frame.size, r.shape[1])), triangles.indices(len(r))
+        first, second = F[: self.b.size].reshape(*self.b.shape, -1), F[self.b.size :]
+        np.multiply(_times(self.precision, r)[:, None], x, out=first)
+        np.multiply(r.take(i, axis=0), r.take(j, axis=0), out=second)
+        second *= triangles.counts(len(r))[:, None] / -2
+        return F
 
     def reframed(self, frame: Frame, root: Array) -> Any:
         model = super().reframed(frame, root)
@@ -116,12 +127,14 @@ class StudentStep(NormalStep):
         if self.order < 2:
             return self.complete().information
         head = self.Q11[: self.frame.size, : self.frame.size]
-        return -self._with_eta(head + self._variance, self._mixed, self._bend)
+        variance, mixed = self._second
+        return -self._with_eta(head + variance, mixed, self._bend)
 
     def _scores(self) -> Iterator[tuple[slice, Array]]:
         d, eta = self.frame.d, self.eta
         common = np.r_[np.zeros(self.b.size), products(self.covariance) / 2]
-        for rows, x, r, delta, _ in self._rows():
+        for rows in self._chunks():
+            x, r, delta, _ = self._rows(rows)
             terms, stretch = t_density.kernel(delta, eta, d)
             head = common + (self._slopes(x, r) * ((1 + d * eta) / stretch)).T
             last = terms[1] + t_density.constant(eta, d)[1]
@@ -180,5 +193,5 @@ class StudentStep(NormalStep):
 
     def maximize_df_in_L(self, theta: Array) -> Array:
         """L over the degrees of freedom, with the rest as at this E step."""
-        parts = (row[-2:] for row in self._rows())
+        parts = (self._rows(rows)[2:] for rows in self._chunks())
         return np.append(theta[:-1], t_density.best_eta(self.eta, self.frame.d, parts))

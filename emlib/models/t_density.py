@@ -41,20 +41,30 @@ def constant(eta: float, d: int) -> Array:
     return total + np.array([value, -2 * a**2 * slope, 4 * a**4 * bend + 8 * a**3 * slope])
 
 
-def kernel(delta: Array, eta: float, d: int) -> tuple[Array, Array]:
-    """The rest of the log density and its two derivatives in eta, (3, rows); and 1 + eta delta."""
+def kernel(delta: Array, eta: float, d: int, counts: Array | None = None) -> tuple[Array, Array]:
+    """The rest of the log density and its two derivatives in eta; and 1 + eta delta.
+
+    The first has the shape (3, rows), or with `counts` is summed over the rows.
+    """
     x = eta * delta
-    stretch, log = 1 + x, np.log1p(x)
-    t = delta / stretch
-    # With v = eta t, the logarithm is v + v^2/2 + v^3/3 + ... Its first two terms cancel below.
-    terms = np.empty((4, len(delta)))
-    terms[0], terms[1], terms[2] = log, t, t * t
-    terms[3] = (log - eta * t - eta**2 / 2 * terms[2]) / eta**3
-    if eta < _SMALL / 10:
-        series = t * terms[2] * polyval(np.minimum(x / stretch, 0.01), 1 / np.arange(3, 10))
-        terms[3] = np.where(x < 0.01, series, terms[3])
-    mix = [[-(1 / eta + d) / 2, 0, 0, 0], [0, -d / 2, 1 / 4, eta / 2], [0, 0, d / 2, -1]]
-    return mix @ terms, stretch
+    stretch = 1 + x
+    log, t, square, rest = terms = np.empty((4, len(delta)))
+    np.divide(delta, stretch, out=t)
+    np.multiply(t, t, out=square)
+    mix = np.array([[-(1 / eta + d) / 2, 0, 0, 0], [0, -d / 2, 1 / 4, eta / 2], [0, 0, d / 2, -1]])
+    # With v = eta t, the logarithm is v + v^2/2 + v^3/3 + ... The rest is all but its first two
+    # terms, over eta^3. Unless eta is small they can be taken off last, after any sum.
+    less = np.array([1, -eta, -(eta**2) / 2]) / eta**3
+    if eta > _SMALL:
+        np.log(stretch, out=log)
+        mix, terms = mix[:, :3] + mix[:, 3:] * less, terms[:3]
+    else:
+        np.log1p(x, out=log)
+        rest[:] = less @ terms[:3]
+        if eta < _SMALL / 10:
+            series = t * square * polyval(np.minimum(x / stretch, 0.01), 1 / np.arange(3, 10))
+            np.copyto(rest, series, where=x < 0.01)
+    return mix @ (terms if counts is None else terms @ counts), stretch
 
 
 def gap(eta: float) -> tuple[float, float]:
@@ -93,7 +103,7 @@ def best_eta(eta: float, d: int, parts: Iterable[tuple[Array, Array]]) -> float:
     n = sum(counts.sum() for _, counts in parts)
 
     def at(eta: float) -> Array:
-        return n * constant(eta, d) + sum(kernel(x, eta, d)[0] @ counts for x, counts in parts)
+        return n * constant(eta, d) + sum(kernel(x, eta, d, counts)[0] for x, counts in parts)
 
     value, slope, bend = at(eta)
     for _ in range(100):
