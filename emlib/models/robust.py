@@ -73,18 +73,27 @@ def pilot(X: Array, Y: Array, counts: Array, b: Array, floor: Array) -> tuple[Ar
 def elemental(
     X: Array, Z: Array, counts: Array, df: float, rng: np.random.Generator, draws: int
 ) -> Iterator[tuple[Array, float]]:
-    """Exact fits through k random rows, each with a scale, in order of their t likelihood."""
-    (n, k), d = X.shape, Z.shape[1]
-    rows = rng.integers(n, size=(draws, k))
+    """Exact fits through k random rows, in order of their t likelihood.
+
+    Each comes with a scale, which is set by the third of the rows that lie nearest to it.
+    """
+    k, d = X.shape[1], Z.shape[1]
     norms = np.sqrt(counts @ X**2) + 1e-300
+    judges = _in_proportion(counts, 200 + 5 * k)
+    rows = rng.choice(len(X), (draws, k), p=counts / counts.sum())
     b = np.linalg.pinv(X[rows] / norms) @ Z[rows] / norms[:, None]
-    judges = sample(n, 200 + 5 * k)
     delta = ((Z[judges] - X[judges] @ b) ** 2).sum(axis=2)
-    n = delta.shape[1]
-    variance = np.sort(delta, axis=1)[:, k + (n - k) // 3] / d
+    variance = np.sort(delta, axis=1)[:, k + (len(judges) - k) // 3] / d
     usable = np.flatnonzero(variance > 1e-16)
-    b, delta, variance = b[usable], delta[usable], variance[usable]
+    b, variance, delta = b[usable], variance[usable], delta[usable] / variance[usable, None]
     df = min(df, 1e6)
-    loss = (df + d) * np.log1p(delta / (df * variance[:, None])) + d * np.log(variance[:, None])
-    for i in np.unique((loss @ counts[judges]).round(6), return_index=True)[1]:
+    loss = (df + d) * np.log1p(delta / df).mean(axis=1) + d * np.log(variance)
+    for i in np.unique(loss.round(8), return_index=True)[1]:
         yield b[i].T, np.sqrt(variance[i])
+
+
+def _in_proportion(counts: Array, most: int) -> Any:
+    """Up to `most` rows, spread as by `sample`, which come up in proportion to their counts."""
+    size = int(np.clip(np.ceil(counts.sum()), len(counts), 100 * most))
+    places = (np.arange(size)[sample(size, most)] + 0.5) * (counts.sum() / size)
+    return np.searchsorted(counts.cumsum(), places)

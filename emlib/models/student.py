@@ -173,11 +173,14 @@ class StudentT(Regression):
         r = Z - X @ self._least_squares.T
         variance = np.maximum(counts @ r**2 / counts.sum(), 1)
         yield self._point(self._least_squares, np.diag(1 / variance), 30)
-        candidates = robust.elemental(X, Z, counts, self.df or 1, rng, max(100, count or 0))
+        # A t settles on a tight core of the rows only if df is below d times the odds that a row
+        # is in it. From a larger df the scale would swell, and a higher maximum be missed.
+        df = min(self.df or 0.3, 1)
+        candidates = robust.elemental(X, Z, counts, self.df or df, rng, max(100, count or 0))
         for tried, (b, scale) in enumerate(candidates, 2):
             if tried == count or (count is None and tried >= self._effort(found)):
                 return
-            yield self._point(b, np.eye(self.frame.d) / scale**2, 1)
+            yield self._point(b, np.eye(self.frame.d) / scale**2, df)
 
     def _effort(self, found: Sequence[Expectation]) -> int:
         """How many starts to try: more if they disagree, or if the tails are heavy and rows few."""

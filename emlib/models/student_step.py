@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from .student import StudentT
 
 
-
 def _times(A: Array, B: Array) -> Array:
     """A @ B. With one response or one regressor it is an outer product, at which BLAS is slow."""
     return A * B if len(B) == 1 else A @ B

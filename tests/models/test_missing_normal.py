@@ -232,3 +232,18 @@ def test_parameters_are_read_and_checked_as_a_start_is():
     for use in fit.model.predict, fit.model.simulate:
         with pytest.raises(ValueError, match="params is outside"):
             use(-fit.params)
+
+
+def test_rows_that_lack_from_none_to_all_but_one_are_filled_exactly():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(900, 14)) + rng.normal(size=(900, 1))
+    data[rng.random(data.shape).argsort() < np.arange(900)[:, None] % 14] = NA
+    model = MissingNormal(data)
+    mu, Sigma = rng.normal(size=14), np.eye(14) + 0.7
+    params = model.from_blocks({"mu": mu, "Sigma": Sigma})
+    assert 1 < len(model.batches) < 14  # so that some are padded
+    assert_allclose(model.expect(model.to_working(params)).loglik, loglik(data, mu, Sigma), 1e-12)
+    for row, filled in zip(data[:28], model.predict(params).to_numpy(), strict=False):
+        seen = ~np.isnan(row)
+        mean = mu + Sigma[:, seen] @ np.linalg.solve(Sigma[seen][:, seen], (row - mu)[seen])
+        assert_allclose(filled, mean, atol=1e-12)

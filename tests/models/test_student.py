@@ -289,3 +289,26 @@ def test_parameters_are_read_and_checked_as_a_start_is():
     for use in fit.model.predict, fit.model.simulate:
         with pytest.raises(ValueError, match="params is outside"):
             use(fit.blocks | {"Scale": [[1, 2], [2, 1]]})
+
+
+@pytest.mark.parametrize("n", [200, 15_000])
+@pytest.mark.parametrize(("share", "at", "width"), [(0.35, 1, 1e-3), (0.5, 4, 0.03)])
+def test_a_tight_core_of_the_rows_is_not_missed(n, share, at, width):
+    rng = np.random.default_rng(3)
+    z, core = rng.normal(size=n), np.arange(n) < share * n
+    y = rng.permutation(np.where(core, at + width * z, z))
+    for X in None, np.c_[np.ones(n), rng.normal(size=n)]:
+        fit = emlib.fit(StudentT(y, X))
+        assert fit.status == "maximum"
+        assert fit.loglik > stats.t.logpdf(y, 0.25, at, 1.5 * width).sum()
+        assert fit.params.iloc[0] == pytest.approx(at, abs=width)
+
+
+@pytest.mark.parametrize("df", [0.5, 4, 60])
+def test_a_digest_starts_a_large_fit_beside_the_maximum_of_every_row(df):
+    y = 1e6 + np.random.default_rng(0).standard_t(df, 40_000)
+    fit, plain = emlib.fit(StudentT(y)), emlib.fit(StudentT(y), [1e6, 1, df])
+    assert fit.passes <= 3
+    assert_allclose((fit.trace.iloc[0, :3] - fit.params) / fit.se, 0, atol=0.05)
+    assert_allclose((plain.params - fit.params) / fit.se, 0, atol=1e-5)
+    assert fit.loglik == pytest.approx(stats.t.logpdf(y, *fit.params.iloc[[2, 0, 1]]).sum(), 1e-11)
