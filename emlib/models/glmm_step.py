@@ -184,12 +184,10 @@ class GLMMStep(Expectation):
         count = count or (min((3 * each + 1) // 2, most) if each < most else -(-2 * each // 3))
         if theta is self.anchor.theta and count >= each:
             nodes = self.nodes
+        elif theta is self.theta:
+            nodes = self._centred
         else:
-            nodes = (
-                self._centred
-                if theta is self.theta
-                else self.model.adapt(theta, count, self.mean.T)
-            )
+            nodes = self.model.adapt(theta, count, self.mean.T)
         nodes = nodes._replace(each=count)
         # A count that the user chose gets the textbook rule, as it would from other software.
         nodes = nodes if count == self.model.nodes else nodes.narrowed()

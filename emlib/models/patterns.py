@@ -23,8 +23,8 @@ class Batch:
     pattern, source : ndarray of int, shape (rows,)
         Each row's pattern, and its position in the data.
     missing : ndarray of bool, shape (patterns, d)
-    counts : ndarray, shape (patterns,)
-        The observations in each pattern.
+    counts, gaps : ndarray, shape (patterns,)
+        The observations in each pattern, and how many cells it lacks.
     lacks : ndarray of int, shape (q, patterns)
         The columns that each pattern lacks. One that lacks fewer than q is padded with columns
         from d on, which are taken to be independent of the rest.
@@ -54,13 +54,13 @@ class Batch:
         padded[:d, :d] = precision
         H = triangles.inverse_roots(padded.take(self.positions()).transpose(2, 0, 1))
         r = self.x - mean[:, None] * self.a
-        r.ravel()[self._cells] = 0
+        r.put(self._cells, 0)
         pull, fill = np.zeros((2, q, len(self.a)))
-        pull.ravel()[self._places] = (precision @ r).take(self._cells)
+        pull.put(self._places, (precision @ r).take(self._cells))
         for i, first in enumerate(self._firsts):  # the fill is -H'H pull, a row of H at a time
             h = H[:, i, : i + 1].T.take(self.pattern[first:], axis=1)
             fill[: i + 1, first:] -= h * np.einsum("an,an->n", h, pull[: i + 1, first:])
-        r.ravel()[self._cells] = fill.take(self._places)
+        r.put(self._cells, fill.take(self._places))
         return r, H
 
     def scatter(self, H: Array) -> Array:
@@ -113,6 +113,7 @@ def batches(
     while len(order):
         new = np.r_[True, first[1 : 2_000_000 // (d + 5) ** 2]]
         pattern, area = new.cumsum() - 1, q[order[: len(new)]].astype(int) ** 2
+        # A batch costs about as much in calls as 10,000 padded entries do in arithmetic.
         size = np.flatnonzero(pattern * area <= 1.2 * (new * area).cumsum() + 10_000)[-1] + 1
         yield Batch(rows[:size], missing[order[:size][new[:size]]], pattern[:size], order[:size])
         rows, order, first = rows[size:], order[size:], first[size:]
