@@ -53,14 +53,14 @@ class Batch:
         padded = np.eye(d + q)
         padded[:d, :d] = precision
         H = triangles.inverse_roots(padded.take(self.positions()).transpose(2, 0, 1))
-        r = self.x - mean[:, None] * self.a
-        r.put(self._cells, 0)
+        r = np.subtract(self.x, mean[:, None] * self.a, order="C")  # so that ravel gives a view
+        r.ravel()[self._cells] = 0
         pull, fill = np.zeros((2, q, len(self.a)))
-        pull.put(self._places, (precision @ r).take(self._cells))
+        pull.ravel()[self._places] = (precision @ r).take(self._cells)
         for i, first in enumerate(self._firsts):  # the fill is -H'H pull, a row of H at a time
             h = H[:, i, : i + 1].T.take(self.pattern[first:], axis=1)
             fill[: i + 1, first:] -= h * np.einsum("an,an->n", h, pull[: i + 1, first:])
-        r.put(self._cells, fill.take(self._places))
+        r.ravel()[self._cells] = fill.take(self._places)
         return r, H
 
     def scatter(self, H: Array) -> Array:
