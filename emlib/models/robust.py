@@ -75,7 +75,8 @@ def elemental(
 ) -> Iterator[tuple[Array, float]]:
     """Exact fits through k random rows, in order of their t likelihood.
 
-    Each comes with a scale, which is set by the third of the rows that lie nearest to it.
+    Each comes with a scale, set by its core: the third of the rows that lie nearest to it. A fit
+    that shares most of its core with an earlier one would end where that did, so it comes last.
     """
     k, d = X.shape[1], Z.shape[1]
     norms = np.sqrt(counts @ X**2) + 1e-300
@@ -88,8 +89,12 @@ def elemental(
     b, variance, delta = b[usable], variance[usable], delta[usable] / variance[usable, None]
     df = min(df, 1e6)
     loss = (df + d) * np.log1p(delta / df).mean(axis=1) + d * np.log(variance)
-    for i in np.unique(loss.round(8), return_index=True)[1]:
+    waiting, cores = np.unique(loss.round(8), return_index=True)[1], delta <= d
+    while len(waiting):
+        i, waiting = waiting[0], waiting[1:]
         yield b[i].T, np.sqrt(variance[i])
+        alike = (cores[waiting] & cores[i]).sum(axis=1) > 2 / 3 * cores[i].sum()
+        waiting = np.r_[waiting[~alike], waiting[alike]]
 
 
 def _in_proportion(counts: Array, most: int) -> Any:

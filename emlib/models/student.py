@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import cycle
 from numbers import Real
 from typing import Any
 
@@ -175,19 +176,22 @@ class StudentT(Regression):
         yield self._point(self._least_squares, np.diag(1 / variance), 30)
         # A t settles on a tight core of the rows only if df is below d times the odds that a row
         # is in it. From a larger df the scale would swell, and a higher maximum be missed.
-        df = min(self.df or 0.3, 1)
-        candidates = robust.elemental(X, Z, counts, self.df or df, rng, max(100, count or 0))
-        for tried, (b, scale) in enumerate(candidates, 2):
-            if tried == count or (count is None and tried >= self._effort(found)):
+        dfs, draws = [self.df] if self.df else [0.3, 1], max(100, count or 0)
+        supplies = {df: robust.elemental(X, Z, counts, df, rng, draws) for df in dfs}
+        for tried, df in enumerate(cycle(dfs), 2):
+            enough = tried == count or (count is None and tried >= self._effort(found))
+            if enough or (candidate := next(supplies[df], None)) is None:
                 return
+            b, scale = candidate
             yield self._point(b, np.eye(self.frame.d) / scale**2, df)
 
     def _effort(self, found: Sequence[Expectation]) -> int:
-        """How many starts to try: more if they disagree, or if the tails are heavy and rows few."""
+        """How many starts to try: more if they disagree, the tails are heavy or the rows few."""
         if not found or found[0].loglik - found[-1].loglik > 1e-5:
             return 12
         df = self.df or found[0].model.to_params(found[0].theta)[-1]
-        return 8 if df < 3.5 and self.nobs < 50 * self.frame.k else 3
+        few = self.nobs < 50 * self.frame.k
+        return 8 if df < (3.5 if few else 1) else 4 if few else 3
 
     def subsample(self, rng: np.random.Generator) -> "StudentT | None":
         size = 2000 + 50 * len(self.names)

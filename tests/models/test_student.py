@@ -312,3 +312,12 @@ def test_a_digest_starts_a_large_fit_beside_the_maximum_of_every_row(df):
     assert_allclose((fit.trace.iloc[0, :3] - fit.params) / fit.se, 0, atol=0.05)
     assert_allclose((plain.params - fit.params) / fit.se, 0, atol=1e-5)
     assert fit.loglik == pytest.approx(stats.t.logpdf(y, *fit.params.iloc[[2, 0, 1]]).sum(), 1e-11)
+
+
+def test_a_small_fixed_df_is_started_in_each_cluster():
+    rng = np.random.default_rng(3)
+    z, core = rng.normal(size=12_000), rng.random(12_000) < 0.4
+    model = StudentT(np.where(core, 4 + 0.03 * z, z), df=0.5)
+    narrow, broad = (emlib.fit(model, start) for start in ([4, 0.05], [0, 1]))
+    assert narrow.loglik > broad.loglik + 10
+    assert emlib.fit(model).loglik == pytest.approx(narrow.loglik, abs=1e-6)
