@@ -31,6 +31,7 @@ class StudentT(Regression):
 
     With df estimated the likelihood is always unbounded, as df and the scale fall to zero about
     a row that is fitted exactly. The estimate is the best local maximum found from several starts.
+    If a third of the rows lie very close together, that may be a spike on them, with df below 1.
 
     Parameters
     ----------
@@ -200,10 +201,11 @@ class StudentT(Regression):
         rows = robust.sample(len(self.Y), size)
         weights = None if self.weights is None else self.weights[rows]
         try:
-            if self.located and self.frame.d == 1 and weights is None:
+            if self.frame.d == self.frame.k == 1 and weights is None and not np.ptp(self.X):
                 z, counts = robust.condensed(self.Z[0])
-                y = self.frame.origin + z[:, None] * self.frame.root
-                return StudentT(y, None, self.df, counts)
+                X = np.full((len(z), 1), self.X[0])
+                y = X * self.frame.origin + z[:, None] * self.frame.root
+                return StudentT(y, None if self.located else X, self.df, counts)
             small = StudentT(self.Y[rows], None if self.located else self.X[rows], self.df, weights)
         except ValueError:
             return None

@@ -305,9 +305,10 @@ def test_a_tight_core_of_the_rows_is_not_missed(n, share, at, width):
 
 
 @pytest.mark.parametrize("df", [0.5, 4, 60])
-def test_a_digest_starts_a_large_fit_beside_the_maximum_of_every_row(df):
+@pytest.mark.parametrize("X", [None, np.ones(40_000)], ids=["location", "intercept"])
+def test_a_digest_starts_a_large_fit_beside_the_maximum_of_every_row(df, X):
     y = 1e6 + np.random.default_rng(0).standard_t(df, 40_000)
-    fit, plain = emlib.fit(StudentT(y)), emlib.fit(StudentT(y), [1e6, 1, df])
+    fit, plain = emlib.fit(StudentT(y, X)), emlib.fit(StudentT(y, X), [1e6, 1, df])
     assert fit.passes <= 3
     assert_allclose((fit.trace.iloc[0, :3] - fit.params) / fit.se, 0, atol=0.05)
     assert_allclose((plain.params - fit.params) / fit.se, 0, atol=1e-5)
