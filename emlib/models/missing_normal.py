@@ -59,7 +59,7 @@ class MissingNormal(Model):
         mean, root = self._complete_case() or (mean, np.diag(self.spread))
         self.frame = Frame((self.centre + mean)[:, None], root, np.eye(1))
         rows, p = sum(len(batch.a) for batch in self.batches), len(self.names)
-        # In microseconds: Q12 is a product of two rows-by-p arrays, and its algebra is cubic in p.
+        # In microseconds: Q12 multiplies two arrays of at most rows by p. Its algebra is cubic.
         step = 250 * len(self.batches) + rows * (0.3 + d * d / 1200)
         self.curvature_cost = 2 + (rows * p * (p / 2e4 + 0.02) + p**3 / 3e3) / step
 

@@ -123,5 +123,5 @@ def _trace_forms(total: Array, d: int) -> Array:
     """The sum of `triangles.trace_form` (A, B) over rows, from the sum of pack(A) pack(B)'."""
     c, e = triangles.indices(d)
     a, b, counts = c[:, None], e[:, None], triangles.counts(d)
-    at, both = triangles.unpack(np.arange(len(c), dtype=float)).astype(int), total + total.T
+    at, both = triangles.places(d), total + total.T
     return (both[at[a, c], at[b, e]] + both[at[a, e], at[b, c]]) * np.outer(counts, counts / 4)

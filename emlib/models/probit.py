@@ -1,7 +1,6 @@
 """Probit regression: a success is a normal utility that came out positive."""
 
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -151,20 +150,23 @@ class ProbitStep(Expectation):
 
     def __init__(self, model: Probit, theta: Any, order: int) -> None:
         super().__init__(model, theta, max(order, 1))
-        blocks = product(chunks(len(model.y)), model.sides)
+        blocks = chunks(len(model.y))
         mass, self.Q1, information = workers.total(self._sums, blocks, len(self.theta))
         self.loglik, self.Q11 = model.constant + float(mass), -model.design.gram
         if order == 2:
             self.information, self.Q12 = information, model.design.gram - information
 
-    def _sums(self, block: tuple[slice, tuple[Array, Array | None]]) -> tuple[Any, ...]:
-        """L, its score and its information, from the utilities of one sign in some rows."""
-        rows, (signs, counts) = block
+    def _sums(self, rows: slice) -> tuple[Any, ...]:
+        """Some rows' part of L, of its score and, at order 2, of its information."""
         X = self.model.design.X[rows]
-        z = tail(signs[rows] * (X @ self.theta))
-        pull = z.mean if counts is None else counts[rows] * z.mean
-        mass = z.log_mass.sum() if counts is None else counts[rows] @ z.log_mass
-        return mass, signs[rows] * pull @ X, gram(X, pull * z.excess) if self.order == 2 else 0
+        index, sides = X @ self.theta, []
+        for signs, counts in self.model.sides:
+            z = tail(signs[rows] * index)
+            pull = z.mean if counts is None else counts[rows] * z.mean
+            mass = z.log_mass.sum() if counts is None else counts[rows] @ z.log_mass
+            sides.append((mass, signs[rows] * pull, pull * z.excess))
+        mass, slope, bend = workers.add(sides)
+        return mass, slope @ X, gram(X, bend) if self.order == 2 else 0
 
     def Q(self, theta: Array) -> float:
         step = theta - self.theta

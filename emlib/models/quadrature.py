@@ -202,9 +202,9 @@ class Piece:
             bend = self.bends[i] if i < len(self.bends) else self.link(rows)[2]
             moments = (bend @ products).reshape(-1, len(a)).T.copy()
             moments *= self.counts[:, rows].ravel()
-            right = self.columns[:, rows].reshape(-1, c)
-            crosses[0] += gram(right, moments[0])
-            crosses[1:, p:] += right.T[p:] * moments[1:, None] @ right  # u goes with Z alone
+            columns = self.columns[:, rows].reshape(-1, c)
+            crosses[0] += gram(columns, moments[0])
+            crosses[1:, p:] += columns.T[p:] * moments[1:, None] @ columns  # u goes with Z alone
         return crosses.take(_places(p, q)[2])
 
 
@@ -213,7 +213,7 @@ def _places(p: int, q: int) -> tuple[Any, ...]:
     """Each parameter's column and entry of v, and the place of each pair's cross-product."""
     j, k = triangles.indices(q)
     column, entry = np.r_[:p, p + j], np.r_[np.zeros(p, dtype=int), 1 + k]
-    pair = triangles.unpack(np.arange((q + 1) * (q + 2) / 2)).astype(int)[np.ix_(entry, entry)]
+    pair = triangles.places(q + 1)[np.ix_(entry, entry)]
     later, earlier = np.maximum.outer(column, column), np.minimum.outer(column, column)
     return column, entry, (pair * (p + q) + later) * (p + q) + earlier
 

@@ -18,7 +18,7 @@ def sample(n: int, size: int) -> Any:
 
 
 def condensed(z: Array, runs: int = 400) -> tuple[Array, Array]:
-    """A few weighted values, over which any smooth function has nearly its sum over z.
+    """A few weighted values, with nearly z's sum of any function that is smooth on each run.
 
     The sorted z are cut into runs, which shorten toward the ends, where values lie far apart.
     Each run becomes two values with its count, its mean and its variance.
@@ -76,7 +76,7 @@ def elemental(
     """Exact fits through k random rows, in order of their t likelihood.
 
     Each comes with a scale, set by its core: the third of the rows that lie nearest to it. A fit
-    that shares most of its core with an earlier one would end where that did, so it comes last.
+    that shares most of its core with an earlier one tends to end where that did, so it waits.
     """
     k, d = X.shape[1], Z.shape[1]
     norms = np.sqrt(counts @ X**2) + 1e-300

@@ -66,6 +66,15 @@ def unpack(packed: Array, symmetric: bool = True) -> Array:
     return matrix
 
 
+def places(d: int) -> NDArray[np.intp]:
+    """Return where each entry of a symmetric matrix is stored, (d, d).
+
+    >>> places(2).tolist()
+    [[0, 1], [1, 2]]
+    """
+    return unpack(np.arange(d * (d + 1) / 2)).astype(int)
+
+
 def inverse_roots(stack: Array) -> Array:
     """Return the inverse H of each Cholesky factor, so that H'H inverts the matrix: (g, d, d).
 
